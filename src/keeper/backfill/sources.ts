@@ -12,7 +12,7 @@ import { documentsOf, keyOf, type Document } from '../library/documents';
 import type { Context } from '../records/context';
 
 /** It changes whenever the readers find other words in the same logs, so that those are read again. */
-const READING = '2 ';
+const READING = '3 ';
 
 export interface Source {
   /** A session's id, which its archived copies share, or a file's URL. */

@@ -17,30 +17,30 @@ export function followMoves(home: HomeContext, folders: readonly string[] = []):
     const rootIn = (folder: string): string => path.join(realPathOf(folder), path.basename(store.root));
     const root = isReachedByLink(store.root)
       ? rootIn(path.dirname(store.root))
-      : [...folders, unlessUnknownKind(() => renamedProjectOf(identity)) ?? []]
+      : [...folders, unlessItFails(() => renamedProjectOf(identity)) ?? []]
           .flat()
           .map(rootIn)
           .find((each) => each !== store.root && isSameFolder(identity, each));
     if (root === undefined) continue;
     const name =
       store.name === path.basename(path.dirname(store.root)) ? path.basename(path.dirname(root)) : store.name;
-    unlessUnknownKind(() =>
+    unlessItFails(() =>
       openContext({ ...home.caller, store: { ...store, root, name }, limits: {}, trusted: false }, home.job),
     );
   }
 }
 
-/** Passes over a kind of store that only a newer release knows, or a folder that we may not look into. */
-export const unlessUnknownKind = unlessItFails;
-
-/** Returns a target for each known store, with the settings that its own window last had. */
+/**
+ * Returns a target for each known store, with the settings that its own window last had. Opening one fails if only a
+ * newer release knows its kind, or if we may not look into its folder.
+ */
 export function knownTargets(home: HomeContext, { withDropped = false, withLeft = false } = {}): Target[] {
   followMoves(home);
   const taken = new Set<string>();
   return knownStores(home.dataFolder).flatMap((known): Target[] => {
     const { left, found, dropped, editor, store: last } = known.identity;
     let store: StoreRef = last;
-    if (unlessUnknownKind(() => isPresumedInPlace(known)) === false) {
+    if (unlessItFails(() => isPresumedInPlace(known)) === false) {
       if (dropped && !withDropped) return [];
       store = { ...last, recordsId: known.records.id };
       // Its path now leads to another store, so it gets one at which there is nothing.

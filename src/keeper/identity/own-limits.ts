@@ -1,10 +1,9 @@
-import { unlessDiskFails } from '../../core/errors';
+import { unlessDiskFails, unlessItFails } from '../../core/errors';
 import type { PolicyInput } from '../../core/policy';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
 import { knownStores, type KnownStore } from '../records/store-records';
 import { isPresumedInPlace } from './kinship';
-import { unlessUnknownKind } from './known-stores';
 import { noteArrival, settle } from './locate';
 
 // The editor's settings hold a store's own limits under its path. Our records say whose each entry is.
@@ -14,7 +13,7 @@ const boundKey = ({ records }: KnownStore): string | undefined => records.answer
 /** Where a store's entry belongs. One whose path another store has taken gets a key that is no store's path. */
 function dueKey(known: KnownStore): string {
   const { root } = known.identity.store;
-  const isDisplaced = statOf(root) && unlessUnknownKind(() => isPresumedInPlace(known)) === false;
+  const isDisplaced = statOf(root) && unlessItFails(() => isPresumedInPlace(known)) === false;
   return isDisplaced ? `${root} (${known.records.id})` : root;
 }
 

@@ -10,7 +10,7 @@ import type { TrashEntry } from '../../stores/store';
 import { realPathOf } from '../../system/files';
 import { archivedIds } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
-import { goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
+import { goneStores, knownTargets } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import type { Context, HomeContext, Target } from '../records/context';
 import { readJournal } from '../records/journal';
@@ -103,7 +103,7 @@ class IdBook {
 }
 
 const booksOf = ({ job }: HomeContext, targets: readonly Target[]): IdBook[] =>
-  targets.flatMap((target) => unlessUnknownKind(() => new IdBook(openContext(target, job))) ?? []);
+  targets.flatMap((target) => unlessItFails(() => new IdBook(openContext(target, job))) ?? []);
 
 async function listAll(books: readonly IdBook[], ...request: Parameters<IdBook['list']>): ReturnType<IdBook['list']> {
   const lists = [];

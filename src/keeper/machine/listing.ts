@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError, unlessDiskFails } from '../../core/errors';
+import { KeeperError, unlessDiskFails, unlessItFails } from '../../core/errors';
 import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf } from '../../system/files';
@@ -9,7 +9,7 @@ import { archivedIds } from '../archive/copies';
 import { archiveFolder } from '../archive/label';
 import { keepsEverything } from '../archive/wanted';
 import { holdsAnything, isInPlace } from '../identity/kinship';
-import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
+import { followMoves, goneStores, knownTargets } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { isOutOfReach } from '../identity/signs';
 import type { HomeContext, Target } from '../records/context';
@@ -50,7 +50,7 @@ export async function listStores(
   { first = [], found = [], folders }: MachineScope,
 ): Promise<ListedStore[]> {
   // Opening a store that has moved makes its records follow it, so that it is not listed twice.
-  for (const target of first) unlessUnknownKind(() => openContext(target, home.job));
+  for (const target of first) unlessItFails(() => openContext(target, home.job));
   if (folders) followMoves(home, folders);
   const known = knownTargets(home);
   undropReturned(home, known);
@@ -93,7 +93,7 @@ export async function storesToServe(
   scope: MachineScope,
 ): Promise<(ListedStore & { isIdle: boolean })[]> {
   return (await listStores(home, scope)).map((listed) => {
-    const isIdle = unlessUnknownKind(() => {
+    const isIdle = unlessItFails(() => {
       const context = openContext(listed.target, home.job);
       if (!listed.available) return listed.isMissed ? !holdsAnything(context.records) : !listed.hasArchive;
       return context.store.readOnlyCause() !== null && !keepsEverything(context) && !holdsAnything(context.records);

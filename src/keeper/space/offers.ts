@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { t } from '@vscode/l10n';
 import { indexById, isCheckpoints, isSession, totalBytes, type Item } from '../../core/items';
 import { emptyPlan } from '../../core/plan';
@@ -26,6 +25,7 @@ import { estimateOf } from '../library/estimate';
 import { setTrackedAside, type Survey } from '../library/survey';
 import type { Context } from '../records/context';
 import { asOneUnit, headsAmong, scaledTo, unitsOf } from './units';
+import { isInContainer } from '../../system/container';
 
 // What one store can give back to the disk.
 
@@ -33,9 +33,6 @@ import { asOneUnit, headsAmong, scaledTo, unitsOf } from './units';
 const RECENT_MS = 7 * DAY;
 /** What an archive needs beside its copies: its folders, its README and its list of copies. */
 const ARCHIVE_BYTES = 64 * KIB;
-
-/** In a container, a project that is mounted from outside can outlast our data folder. */
-const CONTAINER_SIGNS = ['/.dockerenv', '/run/.containerenv'];
 
 export interface StoreOffer extends Omit<Offer, 'root' | 'name'> {
   /** The paths in the store that it empties. An offer has none if its rival has them. */
@@ -187,7 +184,8 @@ export class Offers {
     const growthOf = (id: string): number => growth.get(id) ?? 0;
     const net = (unit: Unit): number => unit.ids.reduce((bytes, id) => bytes - growthOf(id), unit.bytes);
 
-    const mayBeLost = !archiveIsHere && CONTAINER_SIGNS.some(existsSync);
+    // In a container, a project that is mounted from outside can outlast our data folder.
+    const mayBeLost = !archiveIsHere && isInContainer();
 
     // The smallest go first, and on one disk each makes room for the next. A database shrinks only at the end.
     let [needsRoom, taken] = [0, 0];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { errorSentence, throwIfCancelled } from '../../core/errors';
+import { errorSentence, throwIfCancelled, unlessItFails } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
 import { withDistinctNames } from '../../core/store-names';
@@ -9,7 +9,6 @@ import { realPathOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { isWithin } from '../../system/probes';
 import { keepsEverything } from '../archive/wanted';
-import { unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { survey, type Survey } from '../library/survey';
 import { listStores, type ListedStore, type MachineScope } from '../machine/listing';
@@ -83,7 +82,7 @@ export async function recallMachine(home: HomeContext, scope: MachineScope): Pro
     ...listed.map(async ({ target, available }) => (available ? volumeOf(target.store.root) : null)),
   ]);
   const stores = listed.map((each, position): SizedStore => {
-    const context = unlessUnknownKind(() => openContext(each.target, job));
+    const context = unlessItFails(() => openContext(each.target, job));
     return {
       ...each,
       name: names[position]?.name ?? '',

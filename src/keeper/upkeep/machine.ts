@@ -4,7 +4,7 @@ import { openStore } from '../../stores/open-store';
 import { namesIn } from '../archive/copies';
 import { archiveFolder } from '../archive/label';
 import { parseTarName } from '../archive/version-1';
-import { knownTargets, unlessUnknownKind } from '../identity/known-stores';
+import { knownTargets } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { findAgain } from '../machine/finding';
 import { listStores } from '../machine/listing';
@@ -24,7 +24,7 @@ import { verify } from './verifying';
 export async function answerForMachine(home: HomeContext, { on }: { on: boolean }): Promise<void> {
   if (on && readMachine(home.dataFolder).keepEverything) return;
   for (const target of knownTargets(home)) {
-    const context = unlessUnknownKind(() => openContext(target, home.job));
+    const context = unlessItFails(() => openContext(target, home.job));
     if (context?.records.answers.peek()?.keepEverything === !on)
       await withStoreLock(context, () => context.records.answer({ keepEverything: undefined }));
   }
@@ -72,7 +72,7 @@ export async function mirrorAll(home: HomeContext, { converts = false } = {}): P
   const place = placeOf(home.dataFolder);
   const isThere = place?.id !== undefined;
   for (const target of isThere && converts ? knownTargets(home, { withDropped: true, withLeft: true }) : []) {
-    const context = unlessUnknownKind(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
+    const context = unlessItFails(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
     if (context && [...namesIn(archiveFolder(context.records))].some(parseTarName))
       await verify(context, {}).catch(throwIfCancelled);
   }
@@ -80,7 +80,7 @@ export async function mirrorAll(home: HomeContext, { converts = false } = {}): P
   unlessItFails(() => claimPlace(home.dataFolder));
   const failures: (string | null)[] = [];
   for (const { records, identity } of isThere ? knownStores(home.dataFolder) : []) {
-    const store = unlessUnknownKind(() => openStore(identity.store));
+    const store = unlessItFails(() => openStore(identity.store));
     if (store) failures.push(await mirrorStore({ ...home, store, records }));
   }
   // An import needs it to tell where the sessions of a renamed project belong.

@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
+import { errorSentence, KeeperError, throwIfCancelled, unlessItFails } from '../../core/errors';
 import { sessionOrder } from '../../core/groups';
 import type { Session } from '../../core/items';
 import { describeUnavailable } from '../../core/wording/summaries';
@@ -9,7 +9,6 @@ import { distinctPlaces, type PassedOver } from '../../stores/passed-over';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { copiesOf } from '../archive/copies';
-import { unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
@@ -112,7 +111,7 @@ export async function countRestOfProject(context: Context): Promise<number> {
   const isHere = inProject(context.dataFolder, folders);
   let count = 0;
   for (const target of await storesOfProject(context, { folders })) {
-    const other = unlessUnknownKind(() => openContext(target, context.job));
+    const other = unlessItFails(() => openContext(target, context.job));
     if (!other || other.records === context.records) continue;
     if (!statOf(other.records.catalog.path)) await survey(other).catch(throwIfCancelled);
     const present = target.store.recordsId === undefined ? [...seenIn(other.records)] : [];

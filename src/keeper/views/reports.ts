@@ -7,8 +7,9 @@ import { largestFirst } from '../../core/space';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describeReadOnlyCopies, describeRisk } from '../../core/wording/agents';
-import { copyCount, describeProof } from '../../core/wording/summaries';
+import { describeProof } from '../../core/wording/summaries';
 import {
+  copyCount,
   countOf,
   describeAmount,
   describeDisk,
