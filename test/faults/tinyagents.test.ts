@@ -68,8 +68,8 @@ describe('a tinyagents store beside its owner, under kills and on a full disk', 
   it('stops at Cancel with whole sessions on both sides', async () => {
     const store = filled(600);
     const before = store.dump();
-    const context = contextOf(store, {}, jobCancelledAfter(1));
-    const { done, cancelled } = await applyProposal(context, await proposePrune(context), {
+    const proposal = await proposePrune(contextOf(store));
+    const { done, cancelled } = await applyProposal(contextOf(store, {}, jobCancelledAfter(1)), proposal, {
       operation: 'prune',
       permanent: false,
     });
@@ -82,7 +82,8 @@ describe('a tinyagents store beside its owner, under kills and on a full disk', 
   it('keeps the old index, and lets go of the file, when a reindex is cancelled', async () => {
     const store = filled(100);
     const before = store.dump();
-    const context = contextOf(store, {}, jobCancelledAfter(1));
+    // The scan before it counts the 100 sessions, so only the rows of the index reach this number.
+    const context = contextOf(store, {}, jobCancelledAfter(101));
     await assert.rejects(reindex(context, {}), { code: 'cancelled' });
     await eventually(() => openFilesUnder(store.root).length === 0, 1000);
     assert.deepEqual(store.dump(), before);

@@ -12,9 +12,9 @@ import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
-import { uncountedIn, usageOf, type Kind } from '../files/usage';
+import { uncountedIn, usageOf } from '../files/usage';
 import { misnamedAt } from '../passed-over';
-import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
+import type { CategoryKind, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
 import { Container } from './container';
 import { assertRemovable, whileIdle, withoutActivity } from './guard';
@@ -164,7 +164,7 @@ export default class AgentZeroStore implements Store {
   }
 }
 
-const kindOf = (name: string): Kind =>
+const kindOf = (name: string): CategoryKind =>
   name === KEEPER_FOLDER
     ? trashCategory([])
     : { id: 'other', label: t`Logs and unknown files`, why: t`Never cleaned.` };

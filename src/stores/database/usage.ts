@@ -8,8 +8,8 @@ import { MeasurementCache } from '../../system/measure';
 import { DATABASE_PARTS } from '../../system/sqlite/database-file';
 import type { CompactionPreview } from '../abilities';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
-import { uncountedIn, usageOf, type Kind } from '../files/usage';
-import type { Category, Note, Scan } from '../store';
+import { uncountedIn, usageOf } from '../files/usage';
+import type { Category, CategoryKind, Note, Scan } from '../store';
 
 export type Usage = Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>;
 export type Size = Pick<CompactionPreview, 'bytes' | 'slackBytes'>;
@@ -86,7 +86,7 @@ export async function usageAround(
     ...known.flatMap(({ places }) => places.map((place) => place.path)),
   ];
   const others = [...backups, ...(rest ? uncountedIn(root, [...counted, ...backups]) : [])];
-  const kindOf = (name: string): Kind => {
+  const kindOf = (name: string): CategoryKind => {
     const why = t`Never removed by Session Keeper: one may be your only good copy. Delete those that you no longer need.`;
     if (!rest || backups.includes(path.join(root, name)))
       return { id: 'backups', label: t`Backups`, why, itemised: true };

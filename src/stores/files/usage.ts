@@ -26,8 +26,6 @@ export function uncountedIn(root: string, counted: readonly string[]): string[] 
   return under(root);
 }
 
-export type { CategoryKind as Kind };
-
 /** Accounts for every byte of a store: its `sessions`, and the `others` by their absolute paths. */
 export async function usageOf(
   root: string,

@@ -117,7 +117,8 @@ describe('a damaged tinyagents database', () => {
   it('keeps the old index when mending is cancelled', async () => {
     store.spoilPage('sessions_fts_data');
     const before = store.dump();
-    await assert.rejects(reindex(contextOf(store, {}, jobCancelledAfter(1)), {}), { code: 'cancelled' });
+    // The scan before it counts the 30 sessions, so only the rows of the index reach this number.
+    await assert.rejects(reindex(contextOf(store, {}, jobCancelledAfter(31)), {}), { code: 'cancelled' });
     assert.deepEqual([store.dump(), notes()], [before, [['Index is damaged', 'reindex']]]);
   });
 
