@@ -335,5 +335,3 @@ export function describeReplaced(exports: readonly { replaced: number }[]): stri
   const count = exports.reduce((total, { replaced }) => total + replaced, 0);
   return count > 0 && t`This replaced the earlier export of ${sessionCount(count)}.`;
 }
-
-export { copyCount };
