@@ -253,6 +253,8 @@ export interface Archiving {
    * does that. Returns whether the next scan gives other content stamps. `ids` are all sessions.
    */
   followLogs?(ids: readonly string[], wanted: ReadonlySet<string>, moment: Pick<Moment, 'learn'>): Promise<boolean>;
+  /** Of a copy's members, where those that a removal leaves may lie now. `project` is the session's. */
+  sharedPathsOf?(names: readonly string[], project: string | null): string[];
   readonly otherHistory?: OtherHistory;
   findResumeFile?(id: string): string | undefined;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */

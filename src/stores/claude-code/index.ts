@@ -42,9 +42,7 @@ import { findCopies, findTraces } from './traces';
 export function layoutOf(root: string): Layout {
   const [list, findOtherHistory] = [listerOf(root), otherHistoryFinder(root)];
   let listed: NamedFiles | undefined;
-  /** As of the last scan. */
-  let projects: string[] = [];
-  const sharing = sharingOf(root, () => projects);
+  const sharing = sharingOf(root);
 
   /** Claude Code would silently begin a moved log again, and forget the rest. So this is asked just before the move. */
   function whileIdle(id: string, session: Scanned | undefined, change: () => void): void {
@@ -74,8 +72,8 @@ export function layoutOf(root: string): Layout {
     otherHistory: () => findOtherHistory(listed ?? list()),
     logsOf: ({ log, others }) => [log ?? [], others.filter((name) => isLog(name) || isSetAside(name))].flat(),
     leftovers: (search) => findLeftovers(root, list(), search),
-    traces: async (ids, logs, job) => [
-      ...(await namedClaims(root, { ...sharing, folders: ['plans'] }, ids, logs, job)),
+    traces: async (ids, logs, job, movedOf) => [
+      ...(await namedClaims(root, { ...sharing, folders: ['plans'] }, ids, logs, job, movedOf)),
       ...(await findTraces(root, ids, list(), job)),
     ],
     copies: (sessions, job) => findCopies(root, sessions, job),
@@ -104,7 +102,7 @@ export function layoutOf(root: string): Layout {
 
     standings(sessions, { now }) {
       const { open, surelyOpen, foreign, unreadable } = readProcesses(root);
-      projects = localProjects(sessions.map(({ description }) => description.project));
+      const projects = localProjects(sessions.map(({ description }) => description.project));
       const retention = new Retention(root, projects, versionsInUse(sessions));
       const elsewhere = {
         text: t`Claude Code may be running elsewhere`,

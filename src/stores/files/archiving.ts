@@ -6,7 +6,7 @@ import { chunksOf, readChunks } from '../../system/chunks';
 import { removeFile } from '../../system/entries';
 import { childPath, statOf } from '../../system/files';
 import type { Archiving } from '../abilities';
-import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
+import { FILES, LOG, NOTE, noteBytes } from './bundle';
 import { eraseDoomed } from './eraser';
 import type { Scanned } from './measuring';
 import { filesAmong, membersAt, othersToRead, type OnDisk } from './members';
@@ -40,6 +40,7 @@ export function archivingOf(parts: Parts): Archiving {
     isBookkeeping: (name) => name === NOTE || (layout.isBookkeeping?.(nameInStore(name)) ?? false),
     isShortLived: (name) => name.startsWith(`${SHARED}/`) || (layout.isShortLived?.(nameInStore(name)) ?? false),
     followLogs: (...request) => sharedFiles.follow(...request),
+    sharedPathsOf: (names, project) => sharedFiles.pathsOf(names, project),
     otherHistory: { list: listOtherHistory, about: parts.aboutOther },
     // An id says nothing about the parent. An archive's label names it.
     parentsOf: (id) => [scanner.asLastSeen(id)?.description.parentId ?? []].flat(),
@@ -52,7 +53,8 @@ export function archivingOf(parts: Parts): Archiving {
         hash.update([session.fingerprint, session.changedAt, name, isPinned].join());
       }
       for (const { fingerprint } of listOtherHistory()) hash.update(fingerprint);
-      return hash.update(await sharedFiles.changeStamp(moment)).digest('hex');
+      const projects = sessions.map(({ description }) => description.project);
+      return hash.update(await sharedFiles.changeStamp(moment, projects)).digest('hex');
     },
 
     *membersOf(id) {
@@ -65,13 +67,7 @@ export function archivingOf(parts: Parts): Archiving {
       if (session.log !== null) yield* membersAt(path.join(root, session.log), LOG);
     },
 
-    describeTrashed(id, folder) {
-      const { log, needs, parentId = null } = readNote(folder);
-      const bundle = path.relative(root, folder).replaceAll(path.sep, '/');
-      const others = filesAmong(membersAt(childPath(folder, FILES), '')).map(({ name }) => name);
-      const placeOf = (name: string): string => `${bundle}/${name === log ? LOG : `${FILES}/${name}`}`;
-      return Promise.resolve({ ...layout.describe({ id, log, others }, placeOf), needs, parentId, firstTurn: 1 });
-    },
+    describeTrashed: (id, folder) => Promise.resolve({ ...parts.describeBundle(id, folder), firstTurn: 1 }),
 
     sourceOf(id, job) {
       const session = sessionOf(id);

@@ -106,15 +106,27 @@ export interface Layout extends Pick<Store, 'owner' | 'projectRulesFile' | 'rete
   piles(projects: string[]): PileRow[];
   running(search: LeftoverSearch): Running;
   /** What holds the text of these sessions, besides their listed files. `logs` are those of all sessions that have any. */
-  traces(ids: readonly string[], logs: ReadonlyMap<string, string[]>, job: Job): Promise<Trace[]>;
+  traces(
+    ids: readonly string[],
+    logs: ReadonlyMap<string, string[]>,
+    job: Job,
+    movedOf: (id: string) => SharedEntry[],
+  ): Promise<Trace[]>;
   /** Which of these sessions hold a copy of which others' text. */
   copies(sessions: readonly Scanned[], job: Job): Promise<Copy[]>;
 }
 
+export type SharedEntry = [name: string, path: string];
+
 export interface Sharing {
   folders: readonly string[];
-  /** The files that the user's settings put elsewhere, by the names that they would have in those folders. */
-  moved?(): [name: string, path: string][];
+  /** For the files that a project's settings put into the project. */
+  moved?: {
+    /** Each has a name of its own in a copy, since the store can have another file of its usual name. */
+    filesIn(project: string): SharedEntry[];
+    /** The name that it would have had in those folders. Any other name stays as it is. */
+    usualNameOf(name: string): string;
+  };
   /** Global. Its first group is a key that a log mentions. */
   mention: RegExp;
   /** Whether a file of this name can be a shared one. A restore writes nowhere else. */

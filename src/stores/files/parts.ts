@@ -1,22 +1,24 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { maskSecrets } from '../../core/backfill/secrets';
+import { unlessItFails } from '../../core/errors';
 import { isoTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
 import { refusal } from '../../core/wording/refusals';
-import { realPathOf, statOf } from '../../system/files';
+import { childPath, realPathOf, statOf } from '../../system/files';
 import { isLocal } from '../../system/probes';
 import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
-import type { BundleNote } from './bundle';
+import { FILES, LOG, readNote, type BundleNote } from './bundle';
 import { localProjects, type Layout, type Standing } from './layout';
 import type { Scanned } from './measuring';
+import { filesAmong, membersAt } from './members';
 import { Mover } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
 import type { PileRow } from './piles';
 import { keepReturnsOf, renew, writeReturn } from './returns';
 import { Scanner } from './scanner';
-import { SharedFiles } from './shared-files';
+import { SharedFiles, type Project } from './shared-files';
 
 /** What a file store's scan, trash and archive share. */
 export class Parts {
@@ -35,10 +37,25 @@ export class Parts {
       owns: (id, name) => (name === PROMPTS.name ? id === PROMPTS.id : layout.owns(id, name)),
       isId: this.accepts,
     });
-    this.sharedFiles = new SharedFiles(root, layout.sharing, (id) => {
+    const logsOf = (id: string): string[] => {
       const files = this.scanner.files().get(id);
       return files ? layout.logsOf(files) : [];
-    });
+    };
+    this.sharedFiles = new SharedFiles(root, layout.sharing, logsOf, this.projectOf);
+  }
+
+  /** Of a session in the store, or of one that lies in this bundle. */
+  projectOf = (id: string, bundle?: string): Project =>
+    bundle === undefined
+      ? this.scanner.asLastSeen(id)?.description.project
+      : unlessItFails(() => this.describeBundle(id, bundle).project);
+
+  describeBundle(id: string, folder: string) {
+    const { log, needs, parentId = null } = readNote(folder);
+    const bundle = path.relative(this.root, folder).replaceAll(path.sep, '/');
+    const others = filesAmong(membersAt(childPath(folder, FILES), '')).map(({ name }) => name);
+    const placeOf = (name: string): string => `${bundle}/${name === log ? LOG : `${FILES}/${name}`}`;
+    return { ...this.layout.describe({ id, log, others }, placeOf), needs, parentId };
   }
 
   aboutOther = (id: string) => aboutOther(id, (each) => this.layout.isId(each));

@@ -6,15 +6,15 @@ import { asError, errorCode, throwIfCancelled, unlessDiskFails, unlessItFails } 
 import { MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { removeTree } from '../../system/entries';
-import { childPath, isPlainPath, stampOf, statOf } from '../../system/files';
-import { measure, type Measurement } from '../../system/measure';
+import { childPath, isPlainPath, readBytes, stampOf, statOf } from '../../system/files';
+import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { linksAmong, type PassedOver } from '../passed-over';
 import { notItsFile } from './bundle';
 import { doomedPath } from './eraser';
 import { moveInto } from './folder-trash';
-import type { Sharing } from './layout';
+import type { SharedEntry, Sharing } from './layout';
 import { membersAt, namesIn, type OnDisk } from './members';
 import { endingAt, isPacked, OVERLAP_BYTES, searchLog } from './mentions';
 
@@ -35,6 +35,9 @@ const mentionsSchema = z.object({
 type Mentions = z.infer<typeof mentionsSchema>;
 const UNSEARCHED: Mentions = { fingerprint: '', keys: [], bookmarks: {} };
 
+export type Project = string | null | undefined;
+type ByKey = Map<string, SharedEntry[]>;
+
 /** The entries of the shared folders, and why any of those could not be listed. */
 export function listShared(root: string, sharing: Sharing) {
   const [paths, errors] = [new Map<string, string>(), new Map<string, Error>()];
@@ -45,13 +48,13 @@ export function listShared(root: string, sharing: Sharing) {
       errors.set(path.join(root, folder), asError(error));
     }
   }
-  for (const [name, file] of sharing.moved?.() ?? []) paths.set(name, file);
   return { paths, errors, isEmpty: paths.size + errors.size === 0 };
 }
 
 /** Knows which shared files each session has. A key only selects among directory entries, and is never a path. */
 export class SharedFiles {
-  private listing: (ReturnType<typeof listShared> & { stamp: string; byKey?: Map<string, string[]> }) | undefined;
+  private listing:
+    (ReturnType<typeof listShared> & { stamp: string; byKey?: ByKey; moved: Map<Project, ByKey> }) | undefined;
   private mentions = new Map<string, Mentions>();
 
   constructor(
@@ -59,12 +62,14 @@ export class SharedFiles {
     private readonly sharing: Sharing,
     /** By their names in the store. */
     private readonly logsOf: (id: string) => string[],
+    /** Of a session in the store, or of one in an unpacked copy. */
+    private readonly projectOf: (id: string, copy?: string) => Project = () => null,
   ) {}
 
   /** For a scan, so it reads no log. Gives what to add to the content stamp of each session that `follow` has seen. */
   async stampsOf(sessions: readonly { id: string }[], moment: Pick<Moment, 'learn'>): Promise<(id: string) => string> {
     this.listing = undefined;
-    if (this.listed().paths.size === 0) return () => '';
+    if (this.listed().paths.size === 0 && sessions.every(({ id }) => this.movedOf(id).size === 0)) return () => '';
     await this.learn(sessions, new Set(), moment);
     return (id) => this.stampOf(id);
   }
@@ -83,23 +88,36 @@ export class SharedFiles {
     return linksAmong(this.sharing.folders.map((folder) => path.join(this.root, folder)));
   }
 
+  /** The files that this project's settings have put into it. */
+  movedIn(project: Project): SharedEntry[] {
+    return (project && this.sharing.moved?.filesIn(project)) || [];
+  }
+
+  /** Where the shared files among a copy's members may lie now: in the store, or in the session's project. */
+  pathsOf(members: readonly string[], project: Project): string[] {
+    const shared = members.flatMap((name) => (name.startsWith(`${SHARED}/`) ? name.slice(SHARED.length + 1) : []));
+    const names = new Set(
+      shared.filter((name) => this.isShared({ name, type: 'file' })).flatMap((name) => [name, this.usualNameOf(name)]),
+    );
+    const moved = this.movedIn(project).flatMap(([name, file]) => (names.has(this.usualNameOf(name)) ? file : []));
+    return [...Array.from(names, (name) => path.join(this.root, name)), ...moved];
+  }
+
   /** Differs once any shared file has changed. */
-  async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
-    const [sizes, places] = [
-      new Array<Measurement>(),
-      this.sharing.folders.map((folder) => path.join(this.root, folder)),
-    ];
-    for (const place of [...places, ...new Map(this.sharing.moved?.()).values()]) sizes.push(await measure(place, job));
+  async changeStamp({ job }: Pick<Moment, 'job'>, projects: readonly Project[] = []): Promise<string> {
+    const folders = this.sharing.folders.map((folder) => path.join(this.root, folder));
+    const moved = [...new Set(projects)].flatMap((project) => this.movedIn(project)).map(([, file]) => file);
+    const sizes = [];
+    for (const place of [...folders, ...moved]) sizes.push(await measure(place, job));
     return JSON.stringify([sizes, this.passedOver()]);
   }
 
   *membersOf(id: string): Generator<Member> {
     if (this.listing?.stamp !== this.stampOfAll(this.sharing.folders)) this.listing = undefined;
-    const { isEmpty, errors } = this.listed();
-    if (isEmpty) return;
+    if (this.isEmptyFor(id)) return;
     let mentions = this.mentions.get(id) ?? UNSEARCHED;
     for (mentions of this.search(id, mentions));
-    if (mentions.keys.length > 0) for (const error of errors.values()) throw error;
+    if (mentions.keys.length > 0) for (const error of this.listed().errors.values()) throw error;
     for (const file of this.filesOf(id, mentions)) yield { ...file, name: `${SHARED}/${file.name}` };
   }
 
@@ -113,15 +131,30 @@ export class SharedFiles {
     const files = [...membersAt(childPath(copy, SHARED), '')].filter(({ type }) => type !== 'directory');
     const stray = files.find((file) => !this.isShared(file));
     if (stray) throw notItsFile(stray.name);
-    const restored = files.filter((file) => this.putBack(file));
     const isRestWanted = !isInStore();
+    // The store's own files go first, so that a moved one takes the name of none of them.
+    const moved = files.filter(({ name }) => name !== this.usualNameOf(name));
+    const inProject = new Map(
+      moved.length > 0 ? this.movedIn(this.projectOf(id, isRestWanted ? copy : undefined)) : [],
+    );
+    const restored = [
+      ...files.filter((file) => !moved.includes(file) && this.putBack(file.path, file.name)),
+      ...moved.filter((file) => !inProject.has(file.name) && this.putBackMoved(file)),
+    ];
     removeTree(isRestWanted ? childPath(copy, SHARED) : copy);
     if (!isRestWanted && restored.length === 0) throw refusal('exists');
     return isRestWanted ? copy : undefined;
   }
 
-  private putBack({ name, path: file }: OnDisk): boolean {
-    if (new Map(this.sharing.moved?.()).has(name)) return false;
+  /** We never write into a project. So the file gets its usual name in the store, unless a different one has that. */
+  private putBackMoved({ name, path: file }: OnDisk): boolean {
+    const usual = this.usualNameOf(name);
+    const bytesOf = (each: string): Buffer => readBytes(each, fs.statSync(file).size);
+    const isThere = unlessItFails(() => bytesOf(path.join(this.root, usual)).equals(bytesOf(file)));
+    return !isThere && (this.putBack(file, usual) || this.putBack(file, name));
+  }
+
+  private putBack(file: string, name: string): boolean {
     try {
       // The agents delete these by their age.
       moveInto(this.root, file, path.join(this.root, name), () => fs.utimesSync(file, new Date(), new Date()));
@@ -132,7 +165,11 @@ export class SharedFiles {
     }
   }
 
-  private isShared({ name, type }: OnDisk): boolean {
+  private usualNameOf(name: string): string {
+    return this.sharing.moved?.usualNameOf(name) ?? name;
+  }
+
+  private isShared({ name, type }: Pick<Member, 'name' | 'type'>): boolean {
     return type === 'file' && isPlainPath(name) && this.sharing.isPlace(name);
   }
 
@@ -163,7 +200,7 @@ export class SharedFiles {
 
   /** Searches what the session's logs have gained. It yields `earlier` after each step, and the result at the end. */
   private *search(id: string, earlier: Mentions): Generator<Mentions> {
-    const maxBytes = this.listed().isEmpty ? END_BYTES : Infinity;
+    const maxBytes = this.isEmptyFor(id) ? END_BYTES : Infinity;
     const logs = this.logsOf(id).flatMap((name) => {
       const stats = statOf(path.join(this.root, name));
       return stats?.isFile() ? { name, file: path.join(this.root, name), end: stats.size } : [];
@@ -209,19 +246,37 @@ export class SharedFiles {
 
   private filesOf(id: string, { keys }: Mentions): OnDisk[] {
     const listing = this.listed();
-    if (!listing.byKey) {
-      listing.byKey = new Map();
-      for (const name of listing.paths.keys())
-        for (const key of this.sharing.keysOf(name))
-          if (!listing.byKey.get(key)?.push(name)) listing.byKey.set(key, [name]);
-    }
-    const selected = new Set([id, ...keys].flatMap((key) => listing.byKey?.get(key) ?? []));
-    const members = [...selected].sort().flatMap((name) => [...membersAt(listing.paths.get(name) ?? '', name)]);
+    const indexes = [(listing.byKey ??= this.byKey(listing.paths)), this.movedOf(id)];
+    const selected = new Map(indexes.flatMap((byKey) => [id, ...keys].flatMap((key) => byKey.get(key) ?? [])));
+    const members = [...selected.keys()].sort().flatMap((name) => [...membersAt(selected.get(name) ?? '', name)]);
     return members.filter((member) => this.isShared(member));
   }
 
+  private byKey(entries: Iterable<SharedEntry>): ByKey {
+    const byKey: ByKey = new Map();
+    for (const entry of entries)
+      for (const key of this.sharing.keysOf(entry[0])) if (!byKey.get(key)?.push(entry)) byKey.set(key, [entry]);
+    return byKey;
+  }
+
+  /** Only the session's own project counts, since another checkout can have files of the same names. */
+  private movedOf(id: string): ByKey {
+    const [{ moved }, project] = [this.listed(), this.sharing.moved && this.projectOf(id)];
+    const byKey = moved.get(project) ?? this.byKey(this.movedIn(project));
+    moved.set(project, byKey);
+    return byKey;
+  }
+
+  private isEmptyFor(id: string): boolean {
+    return this.listed().isEmpty && this.movedOf(id).size === 0;
+  }
+
   private listed() {
-    return (this.listing ??= { stamp: this.stampOfAll(this.sharing.folders), ...listShared(this.root, this.sharing) });
+    return (this.listing ??= {
+      stamp: this.stampOfAll(this.sharing.folders),
+      moved: new Map<Project, ByKey>(),
+      ...listShared(this.root, this.sharing),
+    });
   }
 
   private stampOfAll(names: readonly string[]): string {

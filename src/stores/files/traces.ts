@@ -1,12 +1,12 @@
 import * as path from 'node:path';
 import { throwIfCancelled, unlessItFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
-import { groupBy } from '../../core/items';
+import { groupBy, isSession } from '../../core/items';
 import type { Job } from '../../core/job';
 import { entriesOf, statOf } from '../../system/files';
 import type { Trace, TraceSearch } from '../store';
 import { FolderTrash } from './folder-trash';
-import type { Copy, Sharing } from './layout';
+import type { Copy, SharedEntry, Sharing } from './layout';
 import { filesAmong, membersAt, namesIn, type OnDisk } from './members';
 import { searchLog } from './mentions';
 import { isCommonId, remainsId, sessionBehind } from './other-history';
@@ -84,12 +84,16 @@ export async function sharedClaims(
   ids: readonly string[],
   logs: ReadonlyMap<string, string[]>,
   job: Job,
+  movedOf: (id: string) => SharedEntry[] = () => [],
 ): Promise<Claim[]> {
-  const { paths, errors, isEmpty } = listShared(root, sharing);
-  const entries = Array.from(paths, ([name, file]) => ({ name, file, keys: sharing.keysOf(name) }));
+  const { paths, errors } = listShared(root, sharing);
+  const withKeys = ([name, file]: SharedEntry) => ({ name, file, keys: sharing.keysOf(name) });
+  const inStore = Array.from(paths, withKeys);
   const isOwnable = ({ name, type }: OnDisk) => type === 'directory' || (type === 'file' && sharing.isPlace(name));
   const claims: Claim[] = Array.from(errors.keys(), (folder) => ({ path: folder, keys: [] }));
-  for (const id of isEmpty ? [] : ids) {
+  for (const id of ids) {
+    const entries = [...inStore, ...movedOf(id).map(withKeys)];
+    if (entries.length === 0) continue;
     const own = (logs.get(id) ?? []).filter(statOf);
     const { found, isWhole } = await mentionsIn(own, sharing.mention, job);
     for (const { name, file, keys } of entries) {
@@ -132,7 +136,8 @@ export function descendantsOf(ids: readonly string[], copies: readonly Copy[]): 
 }
 
 /** The traces of sessions, or of other history, in an agent's home. */
-export async function tracesInHome({ root, scanner, layout }: Parts, ids: readonly string[], search: TraceSearch) {
+export async function tracesInHome(parts: Parts, ids: readonly string[], search: TraceSearch) {
+  const { root, scanner, layout, sharedFiles } = parts;
   const inStore = (name: string): string => path.join(root, name);
   const [listed, other] = [scanner.files({ fresh: true }), scanner.otherHistory()];
   const sessions = [...new Set(ids.map(sessionBehind))].filter((id) => layout.isId(id));
@@ -145,6 +150,12 @@ export async function tracesInHome({ root, scanner, layout }: Parts, ids: readon
       layout.logsOf({ log: null, ...files }).map(inStore),
     ]),
   );
+  const trash = new FolderTrash(root);
+  const trashed = groupBy(trash.list().filter(isSession), ({ id }) => id);
+  const movedOf = (id: string): SharedEntry[] =>
+    [parts.projectOf(id), ...(trashed.get(id) ?? []).map((entry) => parts.projectOf(id, trash.pathOf(entry)))].flatMap(
+      (project) => sharedFiles.movedIn(project),
+    );
   // Remains can be forgotten by their own id, while their session is in the store, the trash or the archive.
   const asAsked = ({ path: file, holder }: Trace): Trace => {
     if (holder === undefined || ids.includes(holder)) return { path: file, ...(holder && { holder }) };
@@ -152,7 +163,7 @@ export async function tracesInHome({ root, scanner, layout }: Parts, ids: readon
       ? { path: file }
       : { path: file, holder: remainsId(holder) };
   };
-  return distinct(root, [...(await layout.traces(sessions, logs, search.job)), ...unremovable].map(asAsked));
+  return distinct(root, [...(await layout.traces(sessions, logs, search.job, movedOf)), ...unremovable].map(asAsked));
 }
 
 /** Plans and attachments are the user's documents too, and a log that we cannot see may share them. So they are only named. */
