@@ -12,7 +12,7 @@ import { archivingOf } from './archiving';
 import { checkpointStamp } from './beside';
 import { whileGuarded } from './guard';
 import { instructionSpace, RULES_FILE } from './instructions';
-import { LOG, sessionPath, SESSIONS } from './layout';
+import { LOG, possibleParents, sessionPath, SESSIONS } from './layout';
 import { findLeftovers } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner, parsePolicy } from './owner-retention';
@@ -52,7 +52,7 @@ export function open(ref: StoreRef): Store {
       open: (id, job) => readerOf(sourceOf(root, id, job), speakers),
       stampBeside: (id) => checkpointStamp(root, id),
       changedAt: (id) => statOf(childPath(sessionPath(root, id), LOG))?.ctimeMs,
-      distrustOf: speakers.distrustOf,
+      distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     },
     pinMarkers: {

@@ -11,6 +11,7 @@ import { isCommand, notTheUsers, PASSAGE_ENTRIES, tooLongAt } from '../reader';
 import { answersTo, checkpointIn, entryOfEvent, entryOfItem, itemSchema, unknownTypeOf, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import { Recalling, type Beside } from './recalling';
+import { templateAskedBy, type Speakers } from './speakers';
 
 const tokens = z.number().catch(0);
 const usageSchema = z.object({
@@ -54,20 +55,23 @@ export class PassageBuilder {
   private characters = 0;
   /** The passage began with a submitted line, and only VT Code's notices have followed. */
   private awaitsTurn = false;
-  /** The last command named a prompt template, and no turn has begun since. */
-  private followsTemplate: boolean;
+  /** The passage has a submitted line, so someone was at the terminal. */
+  private isAttended = false;
+  /** The prompt template that the last command may have named, until a turn or another run begins. */
+  private template: number;
 
   /** At the log's beginning, `from.state` is `[firstTurn - 1]`. */
   constructor(
     from: Cursor,
     beside: Beside,
-    private readonly isTemplate: (command: string) => boolean = () => false,
+    private readonly isFromTemplate: Speakers['isFromTemplate'] = () => false,
+    private readonly isScheduled = false,
   ) {
     const [turn = 0, inTurn = 0, ...recalled] = from.state;
     this.turn = turn;
     this.inTurn = inTurn === 1;
     this.recalling = new Recalling(beside, recalled);
-    this.followsTemplate = recalled[this.recalling.state.length] === 1;
+    this.template = recalled[this.recalling.state.length] ?? 0;
     this.passage = this.open(from.offset);
     if (from.offset === 0) this.passage.entries = this.recalling.beginning();
   }
@@ -111,6 +115,8 @@ export class PassageBuilder {
       const entry = entryOfEvent(type, fields);
       if (entry) this.addEvent(type, readFrom(line, entry));
     }
+    if (type === 'turn.started' || type === 'thread.started') this.template = 0;
+    this.isAttended ||= type === 'interjected';
     this.awaitsTurn = type === 'interjected' || (this.awaitsTurn && isHarnessItem(fields.item));
     return ended;
   }
@@ -118,7 +124,7 @@ export class PassageBuilder {
   /** The last passage, then what only the files beside the log hold. */
   *finish(offset: number): Generator<Passage> {
     const last = this.close(offset);
-    const rest = this.recalling.rest(this.turn === 0);
+    const rest = this.recalling.rest(this.turn === 0).map(this.unlessScheduled);
     if (last) yield last.cursor.offset === offset ? { ...last, entries: [...last.entries, ...rest] } : last;
     if (rest.length > 0 && last?.cursor.offset !== offset) yield { ...this.passage, entries: rest };
   }
@@ -126,7 +132,7 @@ export class PassageBuilder {
   private open(offset: number): Passage {
     const cursor = {
       offset,
-      state: [this.turn, Number(this.inTurn), ...this.recalling.state, Number(this.followsTemplate)],
+      state: [this.turn, Number(this.inTurn), ...this.recalling.state, this.template],
     };
     return { cursor, turn: this.turn, opensTurn: false, startedAt: null, entries: [], badLines: 0 };
   }
@@ -159,10 +165,20 @@ export class PassageBuilder {
     const goal = entry.kind === 'prompt' ? entry.text.trim() : undefined;
     if (submitted && goal && submitted.text.trim().endsWith(goal))
       submitted.text = submitted.text.trim().slice(0, -goal.length).trimEnd();
-    this.push({ entry: this.followsTemplate ? notTheUsers(entry) : entry, completed: true });
-    if (type === 'turn.started') this.followsTemplate = false;
-    else if (type === 'interjected' && isCommand(entry.text)) this.followsTemplate = this.isTemplate(entry.text);
+    const isTemplate = goal !== undefined && this.template !== 0 && this.isFromTemplate(this.template, goal);
+    this.push({ entry: isTemplate ? notTheUsers(entry) : entry, completed: true });
+    if (type === 'interjected' && isCommand(entry.text)) this.template = templateAskedBy(entry.text);
   }
+
+  /**
+   * A schedule gives a session only its first turn, and the user may resume it. If the run was killed, the user's turn
+   * has the same number. An aside that follows a turn was typed later.
+   */
+  private readonly unlessScheduled = (entry: Entry): Entry => {
+    const isTyped = this.passage.turn > (entry.isAside ? 0 : 1) || (this.isAttended && !entry.isRecalled);
+    const isSaid = entry.kind === 'prompt' || entry.kind === 'reply';
+    return this.isScheduled && isSaid && !isTyped ? { ...entry, untrusted: true } : entry;
+  };
 
   private addItem(item: LogItem, completed: boolean, line: Line): void {
     const read = entryOfItem(item);
@@ -205,11 +221,12 @@ export class PassageBuilder {
       }
     }
     const said = this.recalling.complete(entries.flatMap((entry) => [entry, ...answersTo(entry)]));
-    const passage = { ...this.passage, entries: [...this.passage.entries, ...said] };
+    const passage = { ...this.passage, entries: [...this.passage.entries, ...said].map(this.unlessScheduled) };
     this.slots = [];
     this.byId = new Map();
     this.characters = 0;
     this.awaitsTurn = false;
+    this.isAttended = false;
     this.passage = this.open(offset);
     const { opensTurn, badLines, unknownTypes, usage, total } = passage;
     return [passage.entries.length, opensTurn, badLines, unknownTypes, usage, total].some(Boolean)

@@ -60,7 +60,7 @@ export function readerOf(source: LogSource, speakers: Speakers): Reader {
     async *read(from = { offset: 0, state: [source.firstTurn - 1] }) {
       const conversation = parseConversation(await source.resumeFile());
       ({ exchanges } = conversation);
-      const isOthers = speakers.distrustOf(source.others?.id ?? '') !== null;
+      const isOthers = possibleParents(source.others?.id ?? '').length > 0;
       for await (const passage of passagesOf(source, conversation, speakers, from))
         yield isOthers ? { ...passage, entries: passage.entries.map(notTheUsers) } : passage;
     },
@@ -82,7 +82,12 @@ async function* passagesOf(
     compacted: [],
     promptOf: source.promptOf ?? (await promptsInCopy(source)),
   };
-  const builder = new PassageBuilder(from, beside, speakers.isTemplate);
+  const builder = new PassageBuilder(
+    from,
+    beside,
+    speakers.isFromTemplate,
+    speakers.isScheduled(source.others?.id ?? ''),
+  );
   let answers: Exchange[] | undefined;
   let offset = from.offset;
   for await (const lines of lineRuns(source.log(offset), offset)) {

@@ -90,6 +90,48 @@ describe('whose words VT Code’s files hold', () => {
     assert.deepEqual([...new Set(backfilled().match(/Always \w+/g))], ['Always weigh']);
   });
 
+  const resumed = () => ({ type: 'thread.started', thread_id: id });
+  const mine = (words: string) =>
+    cli(store, 'search', words, '--mine')
+      .hits.map(({ turn }) => turn)
+      .sort();
+
+  it("takes what is typed after a template's command for the user's, unless it has that template's words", async () => {
+    const templates = path.join(store.root, 'prompts/templates');
+    writeFile(
+      `${templates}/peel.md`,
+      '\uFEFF---\r\ndescription: Peels all the fruit\r\n---\r\n$1: Always peel\r\nthem $@.',
+    );
+    writeFile(`${templates}/review.md`, 'Always look $1');
+    writeFile(`${templates}/echo.md`, '$ARGUMENTS');
+    log(
+      ...[submitted('/peel pears'), ...turn(1, 'Always look at the quinces')],
+      ...[submitted('/review'), ...turn(2, 'Always look twice')],
+      ...[submitted('/peel'), resumed(), ...turn(3, 'Always peel them thinly')],
+      ...[submitted('/echo Always rest'), ...turn(4, 'Always rest')],
+      ...[submitted('/peel pears'), ...turn(5, 'pears: Always peel\nthem pears. And hurry.')],
+    );
+    await shown();
+    assert.deepEqual(['look', 'peel', 'rest'].map(mine), [[1, 2], [3], [4]]);
+    const kept = backfilled();
+    assert.deepEqual([/quinces/.test(kept), /hurry/.test(kept)], [true, false]);
+  });
+
+  for (const isKilled of [false, true])
+    it(`takes what is typed into a resumed scheduled run for the user's${isKilled ? ', also if the run was killed' : ''}`, async () => {
+      const run = path.join(process.env.XDG_STATE_HOME!, 'vtcode/scheduled_tasks/runs/task/1/events.jsonl');
+      writeFile(run, JSON.stringify(resumed()));
+      log(
+        ...turn(1, 'Always oil the press').slice(2, isKilled ? -1 : undefined),
+        ...[resumed(), ...turn(2, 'Always weigh the quinces')],
+        // As `vtcode exec resume` writes it.
+        ...[resumed(), ...turn(3, 'Always shut the gate').slice(2)],
+      );
+      await shown();
+      assert.deepEqual(mine('Always'), isKilled ? [1, 2] : [2, 3]);
+      assert.deepEqual([...new Set(backfilled().match(/Always \w+/g))].sort(), ['Always shut', 'Always weigh']);
+    });
+
   it('places what was typed into a running turn, and the answers to skills, also from before a compaction', async () => {
     log(submitted('/skills use haiku'), ...turn(1, 'Tidy'), submitted('/review it'), ...turn(2, 'Ship'));
     const saved = [
