@@ -16,6 +16,7 @@ import { eraseRemainders } from '../archive/removing';
 import { isSessionId } from '../archive/wanted';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
+import { openContext } from '../identity/opening';
 import { remainsAmong } from '../keeping/other-history';
 import { namedIn } from '../library/ids';
 import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../library/intent';
@@ -23,9 +24,10 @@ import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
 import { copiesBeyondReach, mirrorStore, owedDeletions } from '../mirror/mirroring';
-import { momentOf, type Context } from '../records/context';
+import { momentOf, type Context, type Target } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { forgetTitles } from '../records/journal';
+import { knownStores } from '../records/store-records';
 import { applyProposal } from './apply';
 import { cachePurges, notePurged } from './cached-text';
 import { forksOf } from './forks';
@@ -33,17 +35,17 @@ import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
 import { forgetPrompts, ownTraceTest, tracesInOtherRecords, tracesInTrash } from './traces';
+import { isNested, rootsOf, subagentsInNestedStores } from './worktree-stores';
 
 /** Of other history, only our copies go. */
 const isSessionInStore = (context: Context, id: string): boolean =>
   isSessionId(context, id) && context.store.has({ id, kind: 'session' });
 
 function searchBeyond(context: Context, library: Library, ids: ReadonlySet<string>): TraceSearch {
-  const roots = [context.store.ref.root, ...(context.records.identity.peek()?.formerRoots ?? [])];
   return {
     ...momentOf(context, {}),
     staying: [...library.idsIn('store', 'archive', 'trash')].filter((id) => !ids.has(id)),
-    projects: roots.map((root) => path.dirname(root)),
+    projects: rootsOf(context).map((root) => path.dirname(root)),
   };
 }
 
@@ -63,7 +65,8 @@ async function tracesOf(context: Context, library: Library, ids: ReadonlySet<str
   });
   const remove = own.filter((name) => !isOutside(name)).map(asItem);
   const { tracked } = await setTrackedAside(context, { ...emptyPlan(), remove });
-  const isShared = own.some(isOutside) && tracesInOtherRecords(context, ids).length > 0;
+  const apart = knownStores(context.dataFolder).filter(({ identity }) => !isNested(context, identity.store));
+  const isShared = own.some(isOutside) && tracesInOtherRecords(context, ids, apart).length > 0;
   const names = [...tracked.map(({ id }) => id), ...(isShared ? own.filter(isOutside) : [])];
   const staying = new Set(names.map((name) => path.resolve(root, name)));
   return traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
@@ -72,7 +75,8 @@ async function tracesOf(context: Context, library: Library, ids: ReadonlySet<str
 const forksAmong = (context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> =>
   forksOf(context, library, ids, searchBeyond(context, library, ids));
 
-export async function previewForgetting(context: Context, { ids }: { ids: string[] }) {
+/** What can be forgotten in one store. */
+async function choose(context: Context, ids: readonly string[]) {
   const { store } = context;
   if (!store.remove) throw onlyByOwner(store);
   distrustListing(context.records);
@@ -90,15 +94,26 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
   const missing = emptyReport();
   for (const id of new Set(ids)) if (!isKnown(id)) noteSetback(missing, id, refusal('missing'));
   refused.push(...missing.skipped);
-
-  const inStore = library.inFolder.filter(({ id }) => going.has(id)).sort(oldestFirst);
-  const items = inStore.map((session) => sessionItem(session, ['chosen']));
-  const traces = await tracesOf(context, library, going);
-  const files = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file));
   const titled = (id: string) => ({
     id,
     title: known.get(id)?.reduce<string | undefined>((found, { title }) => found ?? title(), undefined) ?? null,
   });
+  return { context, library, policy, sessions, going, refused, titled };
+}
+
+async function proposeForgetting({
+  context,
+  library,
+  policy,
+  sessions,
+  going,
+  refused,
+  titled,
+}: Awaited<ReturnType<typeof choose>>) {
+  const inStore = library.inFolder.filter(({ id }) => going.has(id)).sort(oldestFirst);
+  const items = inStore.map((session) => sessionItem(session, ['chosen']));
+  const traces = await tracesOf(context, library, going);
+  const files = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file));
   const all = [...going].sort().map(titled);
   const proposal = proposalOf(context, 'store', items, {
     policy,
@@ -106,17 +121,35 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
     refused,
     forgets: { titles: new Map(all.map(({ id, title }) => [id, title])), files },
   });
+  return { target: context.target, proposal, all, files };
+}
+
+/** The parts of a previewed Forget that are in other stores. */
+const elsewhere = new WeakMap<Proposal, { target: Target; proposal: Proposal }[]>();
+
+export async function previewForgetting(context: Context, { ids }: { ids: string[] }) {
+  const here = await choose(context, ids);
+  const { library, going, titled } = here;
+  const choices = [here];
+  for (const nested of await subagentsInNestedStores(context, going))
+    choices.push(await choose(nested.other, nested.ids));
+  // What one store protects stays in all of them.
+  const refused = choices.flatMap((choice) => choice.refused);
+  for (const choice of choices) for (const { id } of refused) choice.going.delete(id);
+  const [own, others] = [await proposeForgetting(here), await Promise.all(choices.slice(1).map(proposeForgetting))];
+  elsewhere.set(own.proposal, others);
+  const all = [...indexById([...others, own].flatMap((part) => part.all)).values()];
   const heldByForks = refused.flatMap(({ id, reason }) => (reason === 'depended-on' ? id : []));
   const asItems = all.map(({ id, title }) => ({ id, title: title ?? id, kind: 'session' as const }));
   return {
-    token: holdProposal(proposal),
+    token: holdProposal(own.proposal),
     refused,
     /** Subagents included. */
     sessions: all,
     loss: lossOf(context, library, asItems),
     forks: (await forksAmong(context, library, new Set([...going, ...heldByForks]))).map(titled),
     /** The agent's files, outside the sessions' own, that go too. */
-    files,
+    files: [...new Set([own, ...others].flatMap((part) => part.files))],
   };
 }
 
@@ -126,13 +159,60 @@ export const FORGET: Manner = { operation: 'forget', permanent: true };
  * Deletes the sessions that the preview showed, with their other files, trash, archives, index entries, backfill and
  * titles. Running it again after a kill or a failure deletes whatever was left.
  */
-export function forget(context: Context, { token }: { token: string }) {
-  const { store } = context;
+export async function forget(context: Context, { token }: { token: string }) {
   const proposal = proposalFor(token);
+  const own = await forgetIn(context, proposal);
+  const [parts, setbacks] = [[own], emptyReport()];
+  const stays = (id: string): boolean => proposal.forgets?.titles.has(id) === true && !own.traced.has(id);
+  const isFree = (id: string): boolean => ![id, ...(context.store.archiving?.parentsOf?.(id) ?? [])].some(stays);
+  for (const { target, proposal: part } of elsewhere.get(proposal) ?? []) {
+    const ids = [...(part.forgets?.titles.keys() ?? [])].filter(isFree);
+    try {
+      // Their parent is gone already, so it is too late to cancel.
+      parts.push(await forgetIn(openContext(target, uncancellable), part, ids));
+    } catch (error) {
+      for (const id of ids) noteSetback(setbacks, id, error);
+    }
+  }
+
+  const ofAll = <T>(pick: (part: typeof own) => Iterable<T>): T[] => [
+    ...new Set(parts.flatMap((part) => [...pick(part)])),
+  ];
+  const report = mergeReports(...parts.map((part) => part.report), setbacks);
+  const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
+  const done = ofAll((part) => part.gone).filter((id) => !troubled.has(id));
+  const traced = new Set(ofAll((part) => part.traced));
+  const erasures = ofAll((part) => [part.removal, ...part.erasures]);
+  const resumeFiles = [...traced].flatMap((id) => context.store.archiving?.findResumeFile?.(id) ?? []);
+  const isNamed = new Set(resumeFiles);
+  const left = ofAll((part) => part.found).filter((file) => statOf(file) && !isNamed.has(file));
+  return {
+    ...own.removal,
+    ...report,
+    done,
+    /** The sessions that stay, and hold a copy of their text. */
+    forks: own.forks,
+    /** The agent's resume files that still hold these conversations. */
+    resumeFiles,
+    /** The second place, if it could not be reached, and so may hold them until a later pass. */
+    pendingIn: owedDeletions(context),
+    /** The agent's files, outside the sessions' own, that went too. */
+    deletedFiles: ofAll((part) => part.shownFiles).filter((file) => !statOf(file)),
+    /** Deleted from the store, though something else that holds their text could not be. */
+    partlyForgotten: ofAll((part) => part.removal.done).filter((id) => troubled.has(id)),
+    unrecorded: erasures.find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
+    counts: { ...countKinds([]), session: done.length },
+    awaitsCompacting: own.removal.awaitsCompacting && own.removal.done.length > 0,
+    freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, 0),
+    /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
+    otherFiles: [...new Set([left, ofAll((part) => part.named), tracesInOtherRecords(context, traced)].flat())],
+  };
+}
+
+function forgetIn(context: Context, proposal: Proposal, forgets = [...(proposal.forgets?.titles.keys() ?? [])]) {
   return changeStore(context, async () => {
     const [{ plan }, titles] = [proposal, proposal.forgets?.titles];
-    const [forgets, shownFiles] = [[...(titles?.keys() ?? [])], new Set(proposal.forgets?.files)];
-    const shown = new Set(forgets);
+    const [shown, shownFiles] = [new Set(forgets), new Set(proposal.forgets?.files)];
     const library = new Library(context, applyPins(proposal.sessions, context.records.pins()));
     const family = library.family(undefined, forgets);
     const allowed = forgettable(context, library, family, forgets);
@@ -173,33 +253,16 @@ export function forget(context: Context, { token }: { token: string }) {
       async () => (promptCopies = await forgetPrompts(after, gone)),
     ]);
 
-    const report = mergeReports(removal, ...erasures, setbacks, held);
-    const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
-    const done = [...new Set([...removed, ...gone])].filter((id) => !troubled.has(id));
-    const resumeFiles = [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []);
-    const isNamed = new Set(resumeFiles);
-    const left = traces.map((trace) => trace.path).filter((file) => statOf(file) && !isNamed.has(file));
-    const inRecords = [...tracesInOtherRecords(context, traced), ...copiesBeyondReach(context, traced)];
     return {
-      ...removal,
-      ...report,
-      done,
-      /** The sessions that stay, and hold a copy of their text. */
+      report: mergeReports(removal, ...erasures, setbacks, held),
+      gone: [...removed, ...gone],
+      found: traces.map((trace) => trace.path),
+      named: [tracesInTrash(context, traced), promptCopies, rulesFiles, copiesBeyondReach(context, traced)].flat(),
+      removal,
+      erasures,
+      traced,
       forks,
-      /** The agent's resume files that still hold these conversations. */
-      resumeFiles,
-      /** The second place, if it could not be reached, and so may hold them until a later pass. */
-      pendingIn: owedDeletions(context),
-      /** The agent's files, outside the sessions' own, that went too. */
-      deletedFiles: [...shownFiles].filter((file) => !statOf(file)),
-      /** Deleted from the store, though something else that holds their text could not be. */
-      partlyForgotten: removal.done.filter((id) => troubled.has(id)),
-      unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
-      counts: { ...countKinds([]), session: done.length },
-      awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
-      freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
-      /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
-      otherFiles: [...new Set([left, tracesInTrash(context, traced), promptCopies, rulesFiles, inRecords].flat())],
+      shownFiles,
     };
   });
 }

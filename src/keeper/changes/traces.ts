@@ -43,9 +43,13 @@ export function tracesInTrash({ store }: Context, ids: ReadonlySet<string>): str
 }
 
 /** A copy of the project is another store, so Forget names what we hold for it and deletes none of that. */
-export function tracesInOtherRecords({ dataFolder, records, store }: Context, ids: ReadonlySet<string>): string[] {
+export function tracesInOtherRecords(
+  { dataFolder, records, store }: Context,
+  ids: ReadonlySet<string>,
+  among = knownStores(dataFolder),
+): string[] {
   const telling = new Set([...ids].filter((id) => !store.isCommonId?.(id)));
-  return knownStores(dataFolder)
+  return among
     .filter((other) => other.records !== records && other.identity.store.kind === store.ref.kind)
     .flatMap((other) => {
       try {

@@ -12,6 +12,7 @@ import { copiesOf } from '../archive/copies';
 import { openContext } from '../identity/opening';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
+import { recentLibrary } from '../library/opening';
 import { pageOf, type Page } from '../library/pages';
 import { inProject, listedOfProject, storesOfProject } from '../library/projects';
 import { rowMaker, type Row } from '../library/rows';
@@ -53,6 +54,8 @@ export interface Timeline extends Page<TimelineRow> {
   passedOver: PassedOver[];
 }
 
+const pathLength = ({ target: { store } }: { target: Target }): number => (store.formerRoot ?? store.root).length;
+
 /** The sessions of one project over all its agents and worktrees, the latest first. */
 export async function listProject(
   home: HomeContext,
@@ -66,7 +69,10 @@ export async function listProject(
   const isHere = inProject(home.dataFolder, [folder]);
   const all: (Pick<Session, 'id' | 'updatedAt' | 'bytes'> & { toRow(): TimelineRow })[] = [];
   const timeline: Timeline = { rows: [], total: 0, stores: [], problems: [], passedOver: [] };
-  for (const { target, available, hasArchive, isMissed } of await listedOfProject(home, [folder])) {
+  // A subagent whose worktree was deleted is in its parent's store too. That has the shorter path, and gives the row.
+  const listed = (await listedOfProject(home, [folder])).sort((a, b) => pathLength(a) - pathLength(b));
+  const subagents = new Set<string>();
+  for (const { target, available, hasArchive, isMissed } of listed) {
     if (!isAgent({ ref: target.store }, agent)) continue;
     const { root, formerRoot = root } = target.store;
     if (isMissed) timeline.passedOver.push({ path: formerRoot, message: describeUnavailable(target.store) });
@@ -89,7 +95,11 @@ export async function listProject(
         ({ project, updatedAt }) =>
           (!spansProjects || isHere(project)) && (since === undefined || (updatedAt ?? 0) >= since),
       );
-      for (const member of members) all.push(member);
+      for (const member of members) {
+        const key = `${store.kind}/${member.id}`;
+        if (!subagents.has(key)) all.push(member);
+        if (!spansProjects && library.parentsOf(member.id).length > 0) subagents.add(key);
+      }
       timeline.stores.push(target);
       timeline.passedOver.push(...(surveyed.passedOver ?? []));
     } catch (error) {
@@ -109,6 +119,8 @@ export async function countRestOfProject(context: Context): Promise<number> {
   const { root, formerRoot = root } = context.store.ref;
   const folders = [path.dirname(formerRoot)];
   const isHere = inProject(context.dataFolder, folders);
+  const own = await recentLibrary(context);
+  const isListed = (id: string): boolean => own.session(id) !== undefined && own.parentsOf(id).length > 0;
   let count = 0;
   for (const target of await storesOfProject(context, { folders })) {
     const other = unlessItFails(() => openContext(target, context.job));
@@ -116,11 +128,11 @@ export async function countRestOfProject(context: Context): Promise<number> {
     if (!statOf(other.records.catalog.path)) await survey(other).catch(throwIfCancelled);
     const present = target.store.recordsId === undefined ? [...seenIn(other.records)] : [];
     const archived = Array.from(copiesOf(other.records), ([id, [copy]]) => [id, copy?.label] as const);
-    for (const session of new Map<string, { project?: string | null } | null | undefined>([
+    for (const [id, session] of new Map<string, { project?: string | null } | null | undefined>([
       ...archived,
       ...present,
-    ]).values())
-      count += Number(!other.store.spansProjects || isHere(session?.project));
+    ]))
+      count += Number(other.store.spansProjects ? isHere(session?.project) : !isListed(id));
   }
   return count;
 }

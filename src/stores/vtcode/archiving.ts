@@ -18,7 +18,7 @@ import { findResumeFile, listResumeFiles, parseConversation, withWorkspace } fro
 import { resumeOnlySessions } from './resume-only';
 import { bringBack } from './returning';
 import type { Speakers } from './speakers';
-import { isHistoryOf } from './traces';
+import { foldersInWorktrees, isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 
 /** VT Code rewrites these as it works, or moves a message once it is read. Its other files in `derived/` never change, or only grow. */
@@ -61,6 +61,8 @@ export const archivingOf = (root: string, sharedFiles: SharedFiles, speakers: Sp
     const hash = createHash('sha1').update(JSON.stringify(passedOver));
     unlessDiskFails(() => hash.update(stampOf(statOf(childPath(root, CHECKPOINTS)))));
     for (const [id, { stamp }] of files) hash.update(id + stamp);
+    // A subagent passes to this store when its worktree goes.
+    hash.update(foldersInWorktrees(root).join());
     for (const { name: id } of entriesOf(childPath(root, SESSIONS))) {
       await job.pause();
       hash.update(id);

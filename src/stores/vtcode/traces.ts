@@ -149,6 +149,9 @@ function resumeTraces(
   });
 }
 
+export const foldersInWorktrees = (root: string): string[] =>
+  pathsIn(root, 'worktrees').flatMap((tree) => pathsIn(tree, `${path.basename(root)}/${SESSIONS}`));
+
 async function namedInStore(root: string, ids: readonly string[], logs: string[], job: Job): Promise<string[]> {
   const hasName = (file: string, id: string): boolean =>
     path.basename(file).split(/[_.]/).includes(Buffer.from(id).toString('hex')) ||
@@ -159,7 +162,6 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
     .filter((place) => place !== path.join(root, BLOCKERS))
     .flatMap(filesAt);
   const migrated = ids.map((id) => sessionPath(root, `${id.slice(0, ID_PREFIX_LENGTH)}.memory`));
-  const inWorktrees = pathsIn(root, 'worktrees').flatMap((tree) => pathsIn(tree, `${path.basename(root)}/${SESSIONS}`));
   const plans = pathsIn(root, 'plans');
   const stemOf = (plan: string): string => path.basename(plan).replace(/(\.tasks)?\.md$/, '');
   const planNames = anyOf(plans.map((plan) => `${stemOf(plan)}.md`));
@@ -174,7 +176,9 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
   ];
   return [
     ...[...checkpoints, ...documents].filter((file) => ids.some((id) => hasName(file, id))),
-    ...inWorktrees.filter((folder) => possibleParents(path.basename(folder)).some((id) => ids.includes(id))),
+    ...foldersInWorktrees(root).filter((folder) =>
+      possibleParents(path.basename(folder)).some((id) => ids.includes(id)),
+    ),
     ...plans.filter((plan) => found.has(`${stemOf(plan)}.md`)),
     ...(await mentioning(unnamed, ids, job)),
   ];

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { possibleParents } from '../../../../src/stores/vtcode/layout';
+import { filesHolding } from '../../../support/archive';
 import { cli, idsOf, runCli } from '../../../support/cli';
+import { ask } from '../../../support/keeper';
 import { passagesOf } from '../../../support/routes';
 import { writeFile } from '../../../support/scratch';
 import { eventLine, TestStore, turnEvents, writeResumeFile } from '../../../support/vtcode-store';
@@ -55,14 +57,75 @@ describe("what VT Code's terminal UI writes", () => {
     let parent: string, child: string, worktree: TestStore, file: string;
     beforeEach(() => {
       [parent, worktree] = [store.add(), new TestStore(path.join(store.root, 'worktrees/worker'))];
-      child = worktree.add({ parent });
+      child = worktree.add({ parent, turns: [{ prompt: 'Count the pears' }] });
       file = writeResumeFile(child, [['Count the pears', 'Twelve.']], worktree.workspace);
       writeResumeFile('session-of-the-user', [['Prune the plums', 'Done.']], worktree.workspace);
     });
 
-    it('is listed only there, and named when its parent is forgotten', () => {
+    const sweep = () => assert.equal(runCli(['sweep', '--all', '--apply']).status, 0);
+    const holders = () => filesHolding(process.env.SESSION_KEEPER_HOME!, 'Count the pears');
+    const inProject = () =>
+      idsOf(cli(store, 'list', '--project').sessions).filter((id) => id !== 'session-of-the-user');
+    function keep(): void {
+      for (const each of [store, worktree]) cli(each, 'keep-everything', 'on');
+      sweep();
+      assert.ok(holders().some((holder) => holder.includes('copies')));
+    }
+
+    it('is listed only there, and forgotten with its parent', () => {
       assert.deepEqual(idsOf(cli(store, 'list').sessions), [parent]);
-      assert.ok(JSON.stringify(cli(store, 'forget', parent, '--apply')).includes(JSON.stringify(worktree.file(child))));
+      const { sessions, files } = cli(store, 'forget', parent);
+      assert.deepEqual([idsOf(sessions).sort(), files], [[parent, child], [file]]);
+      assert.deepEqual(cli(store, 'forget', parent, '--apply').forgotten, [parent, child]);
+      assert.deepEqual([file, worktree.file(child)].filter(fs.existsSync), []);
+    });
+
+    for (const state of ['there', 'gone', 'gone and swept', 'made anew'])
+      it(`is listed once, and leaves no copy when its parent is forgotten, with the worktree ${state}`, () => {
+        keep();
+        if (state !== 'there') fs.rmSync(worktree.workspace, { recursive: true });
+        const next = state === 'made anew' ? [new TestStore(worktree.workspace).add()] : [];
+        if (state !== 'gone') sweep();
+        assert.deepEqual(inProject().sort(), [parent, child, ...next].sort());
+        const { exit, forgotten, otherFiles, deletedFiles } = cli(store, 'forget', parent, '--apply');
+        assert.deepEqual([exit, forgotten.sort(), otherFiles, deletedFiles], [0, [parent, child], [], [file]]);
+        sweep();
+        assert.deepEqual([inProject(), holders()], [next, []]);
+      });
+
+    it('is copied by the first sweep after its worktree has gone, if that store kept no copy', () => {
+      cli(store, 'keep-everything', 'on');
+      sweep();
+      fs.rmSync(worktree.workspace, { recursive: true });
+      sweep();
+      assert.ok(cli(store, 'list').sessions.find(({ id }) => id === child)?.kept);
+      assert.deepEqual(
+        [cli(store, 'forget', parent, '--apply').otherFiles, fs.existsSync(file), holders()],
+        [[], false, []],
+      );
+    });
+
+    it("leaves its parent's store too, when it is forgotten in that of a worktree that is gone", () => {
+      keep();
+      fs.rmSync(worktree.workspace, { recursive: true });
+      sweep();
+      assert.deepEqual(cli(worktree, 'forget', child, '--apply').forgotten, [child]);
+      sweep();
+      assert.deepEqual([inProject(), holders(), fs.existsSync(file)], [[parent], [], false]);
+    });
+
+    it("stays, and is not reported as forgotten, if it is pinned in the worktree's store", () => {
+      cli(worktree, 'pin', child);
+      fs.rmSync(worktree.workspace, { recursive: true });
+      const { forgotten, skipped } = cli(store, 'forget', parent, '--apply');
+      assert.deepEqual([forgotten, idsOf(skipped), fs.existsSync(file)], [[parent], [child], true]);
+    });
+
+    it('stays if its parent is resumed after the preview', async () => {
+      const preview = await ask(store, 'previewForgetting', { ids: [parent] });
+      fs.appendFileSync(store.file(parent, 'events.jsonl'), eventLine({ type: 'turn.started' }));
+      assert.deepEqual((await ask(store, 'forget', preview)).done, []);
+      assert.ok([file, worktree.file(child)].every(fs.existsSync));
     });
 
     it('is listed, kept and forgotten with its parent once the worktree is gone', () => {
