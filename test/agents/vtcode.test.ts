@@ -172,6 +172,7 @@ describe('the real VT Code', () => {
 
   it("gives backfill neither a template's text nor a scheduled run's prompt", async () => {
     const [own, template, task] = ['Always weigh the quinces.', 'Always peel the', 'Always oil the press.'];
+    const later = 'Always shut the gate.';
     writeFile(path.join(store.root, 'prompts/templates/peel.md'), `${template} $1`);
     const chat = await vtcode.chat(store);
     await chat.submit('/peel pears');
@@ -183,15 +184,16 @@ describe('the real VT Code', () => {
     // The scheduler starts each run in just this way.
     const run = path.join(process.env.HOME!, '.local/state/vtcode/scheduled_tasks/runs/task/1');
     fs.mkdirSync(run, { recursive: true });
+    const before = store.ids();
     await vtcode.run(store, 'exec', '--events', path.join(run, 'events.jsonl'), task);
+    const resumed = await vtcode.chat(store, `vtcode --resume ${store.ids().find((id) => !before.includes(id))!}`);
+    await resumed.ask(later);
+    await resumed.close();
     cli(store, 'backfill', '--apply');
     const offered = cli(store, 'memories').memories.filter(({ role }) => role === 'user');
-    assert.deepEqual(
-      offered.map(({ text }) => text),
-      [own],
-    );
+    assert.deepEqual(offered.map(({ text }) => text).sort(), [later, own]);
     const hits = (...flags: string[]) => cli(store, 'search', 'Always', ...flags).hits.length;
-    assert.deepEqual([hits(), hits('--mine')], [3, 1]);
+    assert.deepEqual([hits(), hits('--mine')], [4, 2]);
   });
 
   it('gives backfill only what the user asked for, and gets the accepted rules wherever the project lies', async () => {

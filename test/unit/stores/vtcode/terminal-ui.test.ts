@@ -105,6 +105,16 @@ describe("what VT Code's terminal UI writes", () => {
       );
     });
 
+    it('is not counted again among the rest of the project', async () => {
+      fs.rmSync(path.join(path.dirname(file), 'session-of-the-user.json'));
+      keep();
+      const counts = () => ask(store, 'countRestOfProject', undefined);
+      assert.equal(await counts(), 1);
+      fs.rmSync(worktree.workspace, { recursive: true });
+      await ask(store, 'overview', {});
+      assert.equal(await counts(), 0);
+    });
+
     it("leaves its parent's store too, when it is forgotten in that of a worktree that is gone", () => {
       keep();
       fs.rmSync(worktree.workspace, { recursive: true });
