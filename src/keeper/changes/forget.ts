@@ -30,6 +30,7 @@ import { forgetTitles } from '../records/journal';
 import { knownStores } from '../records/store-records';
 import { applyProposal } from './apply';
 import { cachePurges, notePurged } from './cached-text';
+import { tracesByCopies } from './copied-files';
 import { forksOf } from './forks';
 import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor } from './previews';
@@ -69,7 +70,8 @@ async function tracesOf(context: Context, library: Library, ids: ReadonlySet<str
   const isShared = own.some(isOutside) && tracesInOtherRecords(context, ids, apart).length > 0;
   const names = [...tracked.map(({ id }) => id), ...(isShared ? own.filter(isOutside) : [])];
   const staying = new Set(names.map((name) => path.resolve(root, name)));
-  return traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
+  const allowed = traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
+  return [...allowed, ...(await tracesByCopies(context, library, ids))];
 }
 
 const forksAmong = (context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> =>

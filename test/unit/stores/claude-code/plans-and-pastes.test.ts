@@ -78,9 +78,24 @@ describe("Claude Code's moved plans and long pastes", () => {
     assert.deepEqual(forget(), [plan]);
   });
 
+  it('names the plan of a session that only the archive has', () => {
+    cli(home, 'archive', id);
+    assert.deepEqual([fs.existsSync(home.logOf(id)), forget()], [false, [plan]]);
+  });
+
   it('names the plan of a session that only the trash has', async () => {
     await removeNow(home, [id]);
     assert.deepEqual(forget(), [plan]);
+  });
+
+  it('names a restored paste that the new prompt history does not know', async () => {
+    const [history, paste] = [home.file('history.jsonl', pasted(id, 'aa')), home.file('paste-cache/aa.txt')];
+    await keep();
+    lose(history, paste, home.logOf(id));
+    home.file('history.jsonl', pasted('another', 'bb'));
+    home.file('paste-cache/bb.txt');
+    await restore();
+    assert.deepEqual(forget(), [paste, plan].sort());
   });
 
   it('reads the settings no more often for many pastes than for one', async () => {
