@@ -3,6 +3,7 @@ import type { Session } from '../../core/items';
 import type { PassedOver } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import type { CopiesById } from '../archive/copies';
+import { deletionsOf } from '../archive/deletions';
 import { momentOf, type Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
 import { knownStores, type StoreRecords } from '../records/store-records';
@@ -41,6 +42,9 @@ export async function resumeOnlyIn(
   // What the user removed from an earlier project at this path stays removed too.
   const earlier = knownStores(context.dataFolder).filter(({ identity }) => roots.includes(identity.store.root));
   const removed = [records, ...earlier.map((known) => known.records)].map(removalTimes);
+  // Forget leaves a resume file that a copy of the project needs, and may have had nothing else to remove.
+  const forgotten = (deletionsOf(records).peek()?.sessions ?? []).filter(({ isWhole }) => isWhole);
+  removed.push(new Map(forgotten.map(({ id, forgottenUpTo = 0 }) => [id, forgottenUpTo])));
   const sessions = found.sessions.filter(({ id, updatedAt }) => {
     const archived = (copiesById.get(id) ?? []).flatMap(({ label, problem, isNewer }) =>
       isNewer ? Infinity : label && !label.isResumeOnly && problem === null ? Date.parse(label.archivedAt) : [],

@@ -70,6 +70,17 @@ describe('a conversation that has only a resume file', () => {
     assert.deepEqual(cli(store, 'sweep', '--apply').copied, [added]);
   });
 
+  it('stays forgotten where a copy of the project still needs its file', () => {
+    const other = store.add();
+    const shared = writeResumeFile(other, [['Count the pears', 'Twelve.']], store.workspace);
+    const copy = { workspace: `${store.workspace}-copy` };
+    fs.cpSync(store.workspace, copy.workspace, { recursive: true });
+    cli(copy, 'keep-everything', 'on');
+    fs.rmSync(store.file(other), { recursive: true });
+    assert.deepEqual(cli(store, 'forget', other, '--apply').forgotten, [other]);
+    assert.deepEqual([idsOf(listed()), fs.existsSync(shared)], [[id], true]);
+  });
+
   it('is kept beside the archived log when it has gone on since', () => {
     store.add({ id });
     cli(store, 'archive', id);
