@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { GROUPS, placeSessions, type GroupId, type Placeable, type Placement } from '../../core/groups';
 import { groupBy, indexById, tally, type Session, type Tally } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
-import { distrustListing } from '../archive/copies';
+import { archivedIds, distrustListing } from '../archive/copies';
 import { loosenApproval } from '../changes/approval';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
@@ -13,6 +13,8 @@ import { listTrash, type TrashItem } from '../library/trash';
 import type { Context } from '../records/context';
 import { projectRows, splitByProject, type ProjectRow } from './other-projects';
 import { statusOf, type Status } from './status';
+import { isWithin } from '../../system/probes';
+import { knownStores } from '../records/store-records';
 
 export interface Overview extends Status {
   groups: { id: GroupId; count: number }[];
@@ -60,7 +62,7 @@ export async function overview(
   const archive = listArchive(context, library);
 
   const due = new Set(status.blocked === null ? plan.remove.map(({ id }) => id) : []);
-  const { listed, earlier } = oneRowEach(library, archive, !status.ownerMayDelete);
+  const { listed, earlier } = oneRowEach(library, ownCopies(context, archive), !status.ownerMayDelete);
   const { here, elsewhere } = splitByProject(context, placeSessions(listed, now));
   const rows = [
     ...here.map(({ member, group, under }) => ({ member, key: under === null ? group : `/${under}` })),
@@ -106,6 +108,17 @@ export async function overview(
     isBeingWritten,
     revision,
   };
+}
+
+/** Once a worktree is gone, its subagent has a row under its parent, in the store that held the worktree. */
+function ownCopies({ store: { ref }, dataFolder }: Context, archive: ArchivedRow[]): ArchivedRow[] {
+  if (ref.recordsId === undefined) return archive;
+  const root = ref.formerRoot ?? ref.root;
+  const outer = knownStores(dataFolder).filter(
+    ({ identity: { store } }) => store.root !== root && isWithin(root, store.root),
+  );
+  const takenOver = new Set(outer.flatMap(({ records }) => archivedIds(records)));
+  return archive.filter(({ id }) => !takenOver.has(id));
 }
 
 /** Gives each session one row. It is listed as archived only if it is in neither the store nor the trash. */

@@ -105,6 +105,17 @@ describe("what VT Code's terminal UI writes", () => {
       );
     });
 
+    it('has one row in the sidebar once its worktree is gone', async () => {
+      fs.rmSync(path.join(path.dirname(file), 'session-of-the-user.json'));
+      keep();
+      fs.rmSync(worktree.workspace, { recursive: true });
+      sweep();
+      const rows: number[] = [];
+      for (const target of await ask(store, 'storesOfProject', { folders: [store.workspace] }))
+        rows.push((await ask(store, 'overview', {}, target)).groups.reduce((sum, { count }) => sum + count, 0));
+      assert.deepEqual(rows.sort(), [0, 2]);
+    });
+
     it('is not counted again among the rest of the project', async () => {
       fs.rmSync(path.join(path.dirname(file), 'session-of-the-user.json'));
       keep();
