@@ -7,6 +7,7 @@ import { callHome, type Run } from './calling';
 import { asNamed, isOfKind, storesAtStart } from './find-store';
 import { bodyOf, linesOf, type Outcome } from './output';
 import { inNamedStore, runOn, type Handler } from './running';
+import { quietly } from '../core/job';
 
 /** Runs a command in the store that the flags name, or with `--all` in every known store. */
 export const inOneOrAll = (run: Run, handler: Handler): Promise<Outcome> =>
@@ -27,10 +28,11 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
     job.progress(position, stores.length);
     const { available, target } = served;
     const { name, root: place, formerRoot: root = place } = target.store;
-    const outcome = await serve({ flags, job: { ...job, progress: () => undefined } }, served, handler, upkeep).catch(
-      failure,
-    );
-    const lines = !flags.json && [`== ${name}: ${root}`, await linesOf(outcome), ''];
+    const worded = async (outcome: Outcome) => ({ outcome, own: !flags.json && (await linesOf(outcome)) });
+    const { outcome, own } = await serve({ flags, job: quietly(job) }, served, handler, upkeep)
+      .then(worded)
+      .catch((error: unknown) => worded(failure(error)));
+    const lines = own && [`== ${name}: ${root}`, own, ''];
     results.push({ json: { ...outcome.json, root, available }, lines });
     const why = outcome.complaint ?? outcome.summary ?? '';
     if (outcome.troubled) failures.push({ root: place, message: available ? `${name}: ${why}` : why });

@@ -42,7 +42,8 @@ export abstract class StoreHandle {
   async preview<K extends 'openPreview' | 'previewForgetting' | 'previewLeaving'>(operation: K, request: RequestOf<K>) {
     const preview = await this.callWithProgress(t`Reading ${this.ref.name}`, operation, request);
     const release = this.client.hold();
-    const close = () => this.call('closePreview', { token: preview.token }).finally(release);
+    // A failure to close must not hide the command's own error.
+    const close = () => this.call('closePreview', { token: preview.token }).then(release, release);
     return Object.assign(preview, { [Symbol.asyncDispose]: close });
   }
 }
