@@ -193,7 +193,7 @@ export async function forget(context: Context, { token }: { token: string }) {
     ...report,
     done,
     /** The sessions that stay, and hold a copy of their text. */
-    forks: own.forks,
+    forks: ofAll((part) => part.forks),
     /** The agent's resume files that still hold these conversations. */
     resumeFiles,
     /** The second place, if it could not be reached, and so may hold them until a later pass. */

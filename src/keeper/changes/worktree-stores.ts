@@ -6,6 +6,8 @@ import { namedIn } from '../library/ids';
 import { Library } from '../library/library';
 import { adopt, storesInside } from '../machine/finding';
 import type { Context } from '../records/context';
+import { unlessItFails } from '../../core/errors';
+import { statOf } from '../../system/files';
 
 // A subagent in a worktree of its own is in that worktree's store, which lies inside its parent's. Once the worktree is
 // gone, its parent's store has it too. So either of them, or both, may hold it.
@@ -15,11 +17,15 @@ export const rootsOf = ({ store, records }: Context): string[] => [
   ...(records.identity.peek()?.formerRoots ?? []),
 ];
 
-/** Whether one of the two stores lies inside the other, or did. */
-export function isNested(context: Context, { kind, root }: Pick<StoreRef, 'kind' | 'root'>): boolean {
-  const roots = rootsOf(context);
-  const isApart = kind !== context.store.ref.kind || roots.includes(root);
-  return !isApart && roots.some((own) => isWithin(root, own) || isWithin(own, root));
+/** Whether one of the two stores lies inside the other. A former place counts only while no other project has taken it. */
+export function isNested(
+  { store: { ref }, records }: Context,
+  { kind, root }: Pick<StoreRef, 'kind' | 'root'>,
+): boolean {
+  const own = ref.formerRoot ?? ref.root;
+  const vacated = (records.identity.peek()?.formerRoots ?? []).filter((former) => !statOf(former));
+  const isInside = [own, ...vacated].some((outer) => root !== outer && isWithin(root, outer));
+  return kind === ref.kind && (isInside || (root !== own && isWithin(own, root)));
 }
 
 /** It needs no scan, since a project can have had hundreds of worktrees. */
@@ -28,7 +34,7 @@ function idsKnownTo(context: Context): Set<string> {
   return new Set([...(context.store.sessionIds?.() ?? []), ...recorded]);
 }
 
-/** The subagents that are among `going`, or under one of those, in each store that is nested with this one. */
+/** The subagents that are among `going`, or under one of those, in each store that is nested with this one and can be read. */
 export async function subagentsInNestedStores(context: Context, going: ReadonlySet<string>) {
   const { store, target: own, job } = context;
   if (!store.archiving?.parentsOf || store.spansProjects || going.size === 0) return [];
@@ -37,7 +43,8 @@ export async function subagentsInNestedStores(context: Context, going: ReadonlyS
     const { kind, root, formerRoot = root } = target.store;
     if (!isNested(context, { kind, root: formerRoot })) return [];
     const other = openContext({ ...target, trusted: target.trusted && own.trusted }, job);
-    const theirs = idsKnownTo(other);
+    const theirs = unlessItFails(() => idsKnownTo(other));
+    if (!theirs) return [];
     const inWorktree = isWithin(store.ref.formerRoot ?? store.ref.root, formerRoot) ? idsKnownTo(context) : theirs;
     const ids = [...theirs].filter((id) => {
       const parents = store.archiving?.parentsOf?.(id) ?? [];

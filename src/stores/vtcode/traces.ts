@@ -176,8 +176,10 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
   ];
   return [
     ...[...checkpoints, ...documents].filter((file) => ids.some((id) => hasName(file, id))),
-    ...foldersInWorktrees(root).filter((folder) =>
-      possibleParents(path.basename(folder)).some((id) => ids.includes(id)),
+    // A `sessions` folder stands for what it holds, if it cannot be listed.
+    ...foldersInWorktrees(root).filter(
+      (folder) =>
+        path.basename(folder) === SESSIONS || possibleParents(path.basename(folder)).some((id) => ids.includes(id)),
     ),
     ...plans.filter((plan) => found.has(`${stemOf(plan)}.md`)),
     ...(await mentioning(unnamed, ids, job)),

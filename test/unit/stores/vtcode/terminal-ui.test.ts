@@ -7,6 +7,7 @@ import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask } from '../../../support/keeper';
 import { passagesOf } from '../../../support/routes';
 import { writeFile } from '../../../support/scratch';
+import { asOrdinaryUser } from '../../../support/users';
 import { eventLine, TestStore, turnEvents, writeResumeFile } from '../../../support/vtcode-store';
 
 describe("what VT Code's terminal UI writes", () => {
@@ -140,6 +141,37 @@ describe("what VT Code's terminal UI writes", () => {
       fs.rmSync(worktree.workspace, { recursive: true });
       const { forgotten, skipped } = cli(store, 'forget', parent, '--apply');
       assert.deepEqual([forgotten, idsOf(skipped), fs.existsSync(file)], [[parent], [child], true]);
+    });
+
+    it("stays in a copy of the project that lies at this one's former path", () => {
+      cli(store, 'keep-everything', 'on');
+      const moved = { workspace: `${store.workspace}-moved` };
+      fs.renameSync(store.workspace, moved.workspace);
+      cli(moved, 'list');
+      fs.cpSync(moved.workspace, store.workspace, { recursive: true, preserveTimestamps: true });
+      for (const each of [store, worktree]) cli(each, 'list');
+      assert.deepEqual(cli(moved, 'forget', parent, '--apply').forgotten, [parent, child]);
+      assert.deepEqual([store.has(parent), worktree.has(child)], [true, true]);
+    });
+
+    it('does not keep other sessions from being forgotten if its store cannot be read, which is named', async function () {
+      if (process.platform === 'win32') this.skip();
+      const [other, sessions] = [store.add(), path.join(worktree.root, 'sessions')];
+      cli(worktree, 'list');
+      fs.chmodSync(sessions, 0);
+      const { done, otherFiles } = await asOrdinaryUser([store.workspace], async () =>
+        ask(store, 'forget', await ask(store, 'previewForgetting', { ids: [other] })),
+      );
+      fs.chmodSync(sessions, 0o700);
+      assert.deepEqual([done, otherFiles], [[other], [sessions]]);
+    });
+
+    it('has its forks named', () => {
+      const fork = worktree.add();
+      const forked = writeResumeFile(fork, [['Count the pears', 'Twelve.']], worktree.workspace);
+      const content = JSON.parse(fs.readFileSync(forked, 'utf8'));
+      writeFile(forked, JSON.stringify({ ...content, metadata: { ...content.metadata, parent_session_id: child } }));
+      assert.deepEqual(cli(store, 'forget', parent, '--apply').forks, [fork]);
     });
 
     it('stays if its parent is resumed after the preview', async () => {
