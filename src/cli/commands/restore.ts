@@ -39,7 +39,7 @@ const restoreNamed = (run: Run, typed: string[], generation?: number, withResume
     const json = {
       ...pick(report, 'pinned', 'withOldPin', 'otherCopies', 'lacks', 'settled'),
       restored: report.done,
-      resumeFilesRestored: report.resumeFiles?.restored ?? [],
+      resumeFilesRestored: report.resumeFiles.restored,
     };
     const lines = report.otherCopies.map(
       ({ id, copy, bytes, archivedAt }) =>
