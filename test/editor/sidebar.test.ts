@@ -43,8 +43,8 @@ describe('the sidebar as a native view, in the installed VSIX', () => {
     assert.deepEqual(await editor.sessionTitles(), ['Subagent: Plan the shop']);
     await editor.screenshot('filtered');
     await sidebar.getByRole('button', { name: 'Show All Sessions' }).click();
-    // The view's buttons are drawn anew with its rows, which would close their menu.
-    await editor.waitUntilStill('Dear one');
+    // The editor draws the view's buttons anew some time after its rows, which would close their menu.
+    await editor.waitUntilStill('Dear one', 2500);
     await sidebar.getByRole('button', { name: 'Filter' }).click();
     await editor.page.getByRole('menuitem', { name: 'Only Pinned' }).hover();
     await editor.page.keyboard.press('Enter');

@@ -148,19 +148,20 @@ export class Workbench {
   }
 
   /** A command's result is drawn a moment after its message. Like a person, this waits for the rows to stop moving. */
-  async waitUntilStill(text: string | RegExp): Promise<void> {
+  async waitUntilStill(text: string | RegExp, stillMs = 500): Promise<void> {
     // A pointer that rests on a row brings up its tooltip, which covers the next.
     await this.page.mouse.move(0, 0);
     await this.row(text).waitFor();
     await this.page.locator('.part.sidebar').evaluate(
-      (sidebar) =>
+      (sidebar, ms) =>
         new Promise((resolve) => {
-          let timer = setTimeout(resolve, 500);
+          let timer = setTimeout(resolve, ms);
           new MutationObserver(() => {
             clearTimeout(timer);
-            timer = setTimeout(resolve, 500);
+            timer = setTimeout(resolve, ms);
           }).observe(sidebar, { childList: true, subtree: true });
         }),
+      stillMs,
     );
   }
 
