@@ -24,7 +24,7 @@ import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
 import { copiesBeyondReach, mirrorStore, owedDeletions } from '../mirror/mirroring';
-import { momentOf, type Context, type Target } from '../records/context';
+import { momentOf, rootsOf, type Context, type Target } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { forgetTitles } from '../records/journal';
 import { knownStores } from '../records/store-records';
@@ -36,7 +36,7 @@ import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
 import { forgetPrompts, ownTraceTest, tracesInOtherRecords, tracesInTrash } from './traces';
-import { isNested, rootsOf, subagentsInNestedStores } from './worktree-stores';
+import { isNested, subagentsInNestedStores } from './worktree-stores';
 
 /** Of other history, only our copies go. */
 const isSessionInStore = (context: Context, id: string): boolean =>

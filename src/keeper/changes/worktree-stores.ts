@@ -12,11 +12,6 @@ import { statOf } from '../../system/files';
 // A subagent in a worktree of its own is in that worktree's store, which lies inside its parent's. Once the worktree is
 // gone, its parent's store has it too. So either of them, or both, may hold it.
 
-export const rootsOf = ({ store, records }: Context): string[] => [
-  store.ref.root,
-  ...(records.identity.peek()?.formerRoots ?? []),
-];
-
 /** Whether one of the two stores lies inside the other. A former place counts only while no other project has taken it. */
 export function isNested(
   { store: { ref }, records }: Context,
@@ -39,13 +34,15 @@ export async function subagentsInNestedStores(context: Context, going: ReadonlyS
   const { store, target: own, job } = context;
   if (!store.archiving?.parentsOf || store.spansProjects || going.size === 0) return [];
   adopt(context, await storesInside(store.ref));
+  let ours: Set<string> | undefined;
   return knownTargets(context).flatMap((target) => {
     const { kind, root, formerRoot = root } = target.store;
     if (!isNested(context, { kind, root: formerRoot })) return [];
     const other = openContext({ ...target, trusted: target.trusted && own.trusted }, job);
     const theirs = unlessItFails(() => idsKnownTo(other));
     if (!theirs) return [];
-    const inWorktree = isWithin(store.ref.formerRoot ?? store.ref.root, formerRoot) ? idsKnownTo(context) : theirs;
+    const isOuter = isWithin(store.ref.formerRoot ?? store.ref.root, formerRoot);
+    const inWorktree = isOuter ? (ours ??= idsKnownTo(context)) : theirs;
     const ids = [...theirs].filter((id) => {
       const parents = store.archiving?.parentsOf?.(id) ?? [];
       const first = parents.at(-1);

@@ -4,7 +4,7 @@ import type { PassedOver } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import type { CopiesById } from '../archive/copies';
 import { deletionsOf } from '../archive/deletions';
-import { momentOf, type Context } from '../records/context';
+import { momentOf, rootsOf, type Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
 import { knownStores, type StoreRecords } from '../records/store-records';
 
@@ -30,9 +30,9 @@ export async function resumeOnlyIn(
   copiesById: CopiesById,
 ): Promise<{ sessions: Session[]; passedOver: PassedOver[] }> {
   const { store, records } = context;
-  const { archiving, ref } = store;
+  const { archiving } = store;
   if (!archiving?.resumeOnly || context.caller.sandbox) return { sessions: [], passedOver: [] };
-  const roots = [ref.root, ...(records.identity.peek()?.formerRoots ?? [])];
+  const roots = rootsOf(context);
   const found = await archiving.resumeOnly(
     roots.map((root) => path.dirname(root)),
     inStore,

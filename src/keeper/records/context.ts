@@ -51,6 +51,12 @@ export interface Context extends HomeContext {
   holdsLock: boolean;
 }
 
+/** Where the store lies, and where it lay before. */
+export const rootsOf = ({ store, records }: Context): string[] => [
+  store.ref.root,
+  ...(records.identity.peek()?.formerRoots ?? []),
+];
+
 export const shellOf = ({ shell }: Caller): Shell => shell ?? USUAL_SHELL;
 
 /**

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { newerFormat } from '../../core/errors';
 import { countKinds, totalBytes } from '../../core/items';
 import { MIB } from '../../core/sizes';
-import { parseJson, readTextOrNothing } from '../../system/files';
+import { parseJson, readTextOrNothing, withFile } from '../../system/files';
 import { openToAppend, truncateFile, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, makePrivateFolder } from './record-file';
 import { itemSchema, time, withMaskedTitle, type StoreRecords } from './store-records';
@@ -102,16 +102,15 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   if (lines.length >= MAX_ENTRIES) {
     writeAtomically(file, `${[...lines.slice(1 - MAX_ENTRIES), line].join('\n')}\n`);
   } else {
-    const { fd, stats } = openToAppend(file);
-    try {
-      // If the last line is incomplete, start a new one.
-      fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);
-    } catch (error) {
-      truncateFile(file, stats.size);
-      throw error;
-    } finally {
-      fs.closeSync(fd);
-    }
+    withFile(openToAppend(file), (fd, stats) => {
+      try {
+        // If the last line is incomplete, start a new one.
+        fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);
+      } catch (error) {
+        truncateFile(file, stats.size);
+        throw error;
+      }
+    });
   }
 }
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { t } from '@vscode/l10n';
 import { cancellation, KeeperError, Refusal } from '../../core/errors';
-import { changeEach } from '../../core/job';
+import { changeEach, quietly } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { readChunks } from '../../system/chunks';
 import { childPath } from '../../system/files';
@@ -24,7 +24,7 @@ export async function receive(
   if (ids.length > 0) assertSound(database.path);
   // A subagent that returns before its parent is linked to it when the parent follows.
   const links: Link[] = [];
-  const silently = { ...moment, job: { ...moment.job, progress: () => undefined } };
+  const silently = { ...moment, job: quietly(moment.job) };
   const report = await changeEach(
     ids.map((id) => ({ id })),
     moment.job,
